@@ -50,7 +50,8 @@ def first_parting(
     """The first step that both have taken in which a row's impulse, or a body's pose, differs.
 
     `start` and `stop` count the fork's steps, by default from where it left its parent. Steps of
-    different lengths have no rows to compare. Both runs are left where they stood.
+    different lengths, or with different joints, have no rows to compare. Both runs are left where
+    they stood.
     """
     if start is None:
         start = fork.origin.step if fork.origin else 0
@@ -103,7 +104,11 @@ def _compare(geometry: Geometry, earlier: _Step, theirs: _Step, ours: _Step) -> 
     if theirs.geometry.bodies.label != geometry.bodies.label:
         return None  # with other lengths of step, an add falls between two of the fork's
     if abs(theirs.end - ours.end) <= _SAME_TIME:
-        alike = abs(theirs.start - ours.start) <= _SAME_TIME
+        # A row names its joint or tendon by number, so those must be the same on both sides.
+        alike = abs(theirs.start - ours.start) <= _SAME_TIME and (
+            theirs.geometry.joints.label == geometry.joints.label
+            and theirs.geometry.tendons.label == geometry.tendons.label
+        )
         by_row = _row_parting(geometry, theirs.rows, ours) if alike else None
         return by_row or _body_parting(geometry, theirs.poses, ours)
     if earlier is theirs or earlier.geometry is not theirs.geometry:

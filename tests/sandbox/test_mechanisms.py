@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.spatial.transform import Rotation
 from scipy.special import ellipk
 
+from steelviz.analysis.parting import first_parting
 from steelviz.sim.data.transforms import to_world
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
@@ -319,3 +320,18 @@ def test_what_cannot_be_built_is_refused_and_changes_nothing(tmp_path):
         with pytest.raises(InputError, match=reason):
             attempt()
     assert (sandbox.run.geometry, sandbox.run.settings) == before
+
+
+def test_a_fork_that_lacks_a_joint_of_its_parent_parts_by_its_poses():
+    sandbox = empty()
+    plank = sandbox.add("box", (0, 0, 1), size=(1.0, 0.1, 0.1))
+    sandbox.join("ball", plank, at=(-0.5, 0, 0))
+    closing = sandbox.join("ball", plank, at=(0.5, 0, 0))
+    sandbox.run.advance(4)
+    fork = sandbox.run.fork(4)
+    Sandbox(fork).remove_joint(closing)
+    for run in (sandbox.run, fork):
+        run.advance(20)
+    parting = first_parting(sandbox.run, fork)
+    assert parting.step == 4  # its centre falls ¾·g·dt², which is 0.13 mm
+    assert parting.message.startswith(f"The pose of {plank!r}")
