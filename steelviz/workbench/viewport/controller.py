@@ -431,6 +431,8 @@ class ViewportController(Observable):
         offset = offset_of(self._bench.snapshot.variants[tile.variant].frame, body)
         label, pose = frame.geometry.bodies.label[body], frame.poses[body].astype(np.float64)
         pose = self.targets.get(body, pose)  # a second drag in a pause goes on from the first
+        if not (np.isfinite(pose).all() and pose[3:].any()):  # it has blown up, and the run goes on
+            return None
         key = self._bench.snapshot.variants[tile.variant].key
         return Press(self.camera, tile, key, x, y, body, label, pose, kinematic, offset)
 

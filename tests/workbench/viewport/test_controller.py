@@ -95,6 +95,19 @@ def test_a_right_drag_with_ctrl_turns_a_body_about_the_screens_up(bench):
     assert np.abs(bench.variant.frame.poses[0, :3]).max() < 1e-3
 
 
+@pytest.mark.parametrize("value", [np.nan, 0.0])
+def test_a_selected_body_that_has_blown_up_cannot_be_turned(bench, value):
+    viewer = look(bench, "floating")
+    bench.select_body(0)
+    bench.settle()
+    frame = viewer.frames[0]
+    object.__setattr__(frame, "poses", np.full_like(frame.poses, value))
+    sent = bench.link.sent
+    viewer.press(5, 5, MouseButton.RIGHT, ctrl=True)
+    viewer.move(100, 5)
+    assert bench.link.sent == sent
+
+
 def test_a_second_double_click_goes_through_a_rows_mark_to_the_body(bench):
     viewer = look(bench, "resting")
     bench.step(10)
