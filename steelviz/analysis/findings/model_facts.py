@@ -147,6 +147,10 @@ class ModelFacts:
         """Return each DOF's unit of travel: one radian, or the length of the body that slides."""
         return np.where(self.dof_turns[dofs], 1.0, self.length[self.dof_body[dofs]])
 
+    def pair_codes(self, pairs: Array) -> Array:
+        """Return one number for each ordered pair of bodies."""
+        return np.asarray((pairs + 1) @ (self.body_count + 1, 1))
+
     def pair_size(self, pairs: Array) -> Array:
         """The size of the smaller of two bodies."""
         sizes: Array = np.minimum(self.size[pairs[..., 0]], self.size[pairs[..., 1]])

@@ -6,7 +6,7 @@ need no second copy to be joined.
 
 import mmap
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -72,3 +72,12 @@ def joined(pieces: Sequence[Array]) -> Array:
         if last + len(pieces[-1]) == start + count:
             return np.asarray(whole[start : start + count])
     return np.concatenate([piece.view(np.uint8) for piece in pieces]).view(NO_ROWS.dtype)
+
+
+def joined_edges(ends: Iterable[Sequence[int]]) -> list[int]:
+    """Return the edges between the steps' rows, from where each step's end in its own batch."""
+    edges = [0]
+    for own in ends:
+        start = edges[-1]
+        edges += [start + end for end in own]
+    return edges

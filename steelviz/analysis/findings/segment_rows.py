@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelviz.analysis.findings.row_store import joined
+from steelviz.analysis.findings.row_store import joined, joined_edges
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.measures.data import StepRows
@@ -33,10 +33,7 @@ class SegmentRows:
 
     def __init__(self, pieces: Sequence[Array], ends: Sequence[Sequence[int]]) -> None:
         """`ends` say, for each batch, where the rows of each of its steps end."""
-        self._edges = [0]
-        for own in ends:
-            start = self._edges[-1]
-            self._edges += [start + end for end in own]
+        self._edges = joined_edges(ends)
         self.records = rows = joined(pieces)
         self.bodies, self.joint, self.angular = rows["bodies"], rows["joint"], rows["angular"]
         self.point, self.direction, self.soft = rows["point"], rows["direction"], rows["soft"]

@@ -6,7 +6,7 @@ from operator import is_
 
 import numpy as np
 
-from steelviz.analysis.findings.row_store import NO_ROWS, joined
+from steelviz.analysis.findings.row_store import NO_ROWS, joined, joined_edges
 from steelviz.sim.data.clock import ClockReading
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.engines.engine import EngineWarning
@@ -104,10 +104,6 @@ class InspectedSteps:
         self, batches: Sequence[Batch], rows: Sequence[Array], tendon_speeds: Sequence[Array]
     ) -> "InspectedSteps":
         """Return the steps of batches that came next, with no input ahead of any of them."""
-        row_ends = [0]
-        for batch in batches:
-            start = row_ends[-1]
-            row_ends += [start + end for end in batch.steps.row_ends]
         block = np.concatenate([batch.steps.states.block for batch in batches])
         return InspectedSteps(
             index=batches[0].clock.step,
@@ -120,7 +116,7 @@ class InspectedSteps:
             given={**self.given, **{name: batches[0].given[name] for name in STATE}},
             solved=batches[0].steps.states._replace(block=block).arrays(),
             rows=joined(rows),
-            row_ends=row_ends[1:],
+            row_ends=joined_edges(batch.steps.row_ends for batch in batches)[1:],
             tendon_speeds=np.concatenate(tendon_speeds),
             dropped=NO_ROWS,
         )

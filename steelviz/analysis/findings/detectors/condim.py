@@ -68,8 +68,10 @@ class UnusedFriction:
         states[shapes.body[stated]] = True
         bare = np.flatnonzero(states[touches.bodies[:, 0]] | states[touches.bodies[:, 1]])
         if len(bare) and segment.worst.kinds[friction.row]:
-            with_row = rows.bodies[(rows.kind == friction.row) & (rows.impulse != 0.0)] + 1
-            bare = bare[~np.isin((touches.bodies[bare] + 1) @ (count, 1), with_row @ (count, 1))]
+            with_row = rows.bodies[(rows.kind == friction.row) & (rows.impulse != 0.0)]
+            bare = bare[
+                ~np.isin(facts.pair_codes(touches.bodies[bare]), facts.pair_codes(with_row))
+            ]
         if not len(bare):
             return
         at, pairs, normal = touches.at[bare], touches.bodies[bare], touches.normal[bare]

@@ -195,7 +195,7 @@ class IgnoredFriction:
         travel = self._speeds(segment, drive_forces(segment).speed) * segment.dt
         if not np.count_nonzero(friction):
             return
-        moves = (friction > 0.0) & (travel > OUTSIDE * facts.dof_scale(axes))
+        moves = (friction > 0.0) & (travel > OUTSIDE * facts.axis_scale)
         axis = int(np.argmax(friction * moves if moves.any() else friction))
         dof = axes[axis]
         figure = Figure("ignored friction", friction[axis], "N·m" if facts.dof_turns[dof] else "N")

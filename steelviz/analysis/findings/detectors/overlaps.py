@@ -98,11 +98,11 @@ class JammedJoints:
         if segment.is_start:
             first = rows.until(1)
             own = (depths(segment, first)[1] > _JAMS_FROM) & facts.are_one_mechanism(first.bodies)
-            self._pairs, pair = np.unique(_codes(segment, first.bodies[own]), return_inverse=True)
+            self._pairs, pair = np.unique(facts.pair_codes(first.bodies[own]), return_inverse=True)
             self._depths = segment.greatest(0 * pair, pair, -first.error[own], len(self._pairs))[0]
             if not len(self._pairs):
                 return
-        code = _codes(segment, rows.bodies)
+        code = facts.pair_codes(rows.bodies)
         normal = np.flatnonzero(np.isin(code, self._pairs) & (rows.kind == RowKind.CONTACT))
         pair = np.searchsorted(self._pairs, code[normal])
         depth = segment.greatest(rows.at[normal], pair, -rows.error[normal], len(self._pairs))
@@ -141,10 +141,6 @@ class JammedJoints:
             remedies=[_filters(segment, rows.bodies[row[jams]])],
             **place_of_dof(segment, dof),
         )
-
-
-def _codes(segment: Segment, pairs: Array) -> Array:
-    return np.asarray((pairs + 1) @ (segment.facts.body_count + 1, 1))
 
 
 def _filters(segment: Segment, pairs: Array) -> Settings:

@@ -284,6 +284,6 @@ def _stiffer_servos(stall: _Stall, chosen: Array, axis: int) -> Iterator[Setting
 
     # Once these joints hold, the arm is in another pose, where others may bear more.
     tree = facts.tree[facts.dof_body[facts.axes]]
-    servos = np.isin(tree, tree[chosen]) & (model["joint_target_ke"][facts.axes] > 0.0)
+    servos = np.isin(tree, tree[chosen]) & servo_axes(segment)
     yield stiffer(np.flatnonzero(chosen), _CLOSE)
     yield stiffer(np.flatnonzero(servos), _CLOSE / 4.0)

@@ -31,7 +31,6 @@ from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz_solver.data.records import new_records
 
-_BOX = np.array([[(corner >> axis) & 1 for axis in range(3)] for corner in range(8)])
 _FAR_SIDE = -0.1  # the cosine between the faces of entry and exit, below which it went through
 
 
@@ -53,7 +52,7 @@ class Tunnelling:
         self._entries: dict[tuple[int, int], _Entry] = {}
         self._bounds = facts.shape_bounds
         self._centre = to_world(shapes.pose, self._bounds.mean(axis=1))
-        corners = self._bounds[:, _BOX, range(3)]
+        corners = solids.corners_of(self._bounds)
         sides = np.ptp(to_world(shapes.pose[:, None], corners), axis=1)
         self._half = np.diff(self._bounds, axis=1)[:, 0] / 2.0
         self._reach = np.where(shapes.body[:, None] < 0, sides / 2.0, length(self._half)[:, None])
